@@ -63,7 +63,8 @@ export const bulkStep: Job<BulkJob> = {
 /** Undefined if the job was cancelled meanwhile, or somebody else has taken the step. */
 async function choosePage(engine: Engine, job: BulkJob): Promise<BulkPage | undefined> {
   const page = await findPage(engine, job);
-  if (job.dryRun || page.subjects.length === 0) return page;
+  if (job.dryRun) return page;
+  // An empty page is stored too. It may be empty only because another executor has acted on its own, which must count.
   const isAtThisStep = (current: BulkJob | undefined): current is BulkJob =>
     current?.mark === job.mark && current.steps === job.steps;
   const stored = await update<BulkJob>(engine, bulkKey(job), (current) =>

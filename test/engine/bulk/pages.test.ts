@@ -48,13 +48,10 @@ describe('a step of a bulk job', () => {
     expect(await s.wavesOf(callTo('put', /\|T#/), job.step)).toEqual([8, 2]);
   });
 
-  it.each([
-    ['is a dry run', 't', true],
-    ['has found nothing', 'none', false],
-  ])('writes only its counts if it %s, and nothing once the job is done', async (_, prefix, dryRun) => {
+  it('writes only its counts in a dry run, and nothing once the job is done', async () => {
     const s = bulkParts();
     await s.put('t', LATER);
-    const job = await s.start('pause', { prefix }, { dryRun });
+    const job = await s.start('pause', { prefix: 't' }, { dryRun: true });
     expect([await s.writesIn(job.step), await s.writesIn(job.step)]).toEqual([1, 0]);
   });
 
@@ -65,6 +62,26 @@ describe('a step of a bulk job', () => {
     await s.world.until(Promise.all([job.beginStep(), job.beginStep()]));
     expect(await job.show()).toMatchObject(counts(2));
   });
+
+  it.each(['pause', 'cancel', 'delete'])(
+    'counts a %s by another executor, though that has left it nothing to find',
+    async (action) => {
+      const s = bulkParts();
+      await s.put('t', LATER);
+      const job = await s.start(action, { prefix: 't' });
+      const [late, early] = [s.newEngine(), s.newEngine()];
+      const { query } = late.store;
+      const { put } = early.store;
+      late.store.query = (...request) => s.world.clock.sleep(100).then(() => query(...request));
+      early.store.put = async (row, revision) => {
+        const hasWon = await put(row, revision);
+        if (row.key.sk === 'T#t') await s.world.clock.sleep(1000);
+        return hasWon;
+      };
+      await s.world.until(Promise.all([job.beginStep(late), job.beginStep(early)]));
+      expect(await job.show()).toMatchObject({ state: 'done', ...counts(1) });
+    },
+  );
 
   it('does not pass off a bug as storage that is unavailable', async () => {
     const s = bulkParts();

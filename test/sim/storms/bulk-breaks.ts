@@ -17,7 +17,7 @@ export const BULK_BREAKS: Break[] = [
     guarantee: 17,
     what: 'a bulk step acts on a page that it has not stored',
     file: 'engine/bulk/bulk-step.ts',
-    edit: ['job.dryRun || page.subjects.length === 0', 'true'],
+    edit: ['if (job.dryRun) return page;', 'return page;'],
   },
   {
     guarantee: 17,
