@@ -54,14 +54,20 @@ export function createExecutor(bundle?: HandlersBundle): Executor {
   async function handle(body: string, own: Invocation): Promise<void> {
     const relayed = readRelayed(body);
     if (relayed) for (const event of relayed) hooks?.run(event);
-    else await execute(engine, targets, body, own);
+    else await execute(engine, body, own);
   }
 
   return {
     handler: ({ Records }) =>
       invocation(async () => {
         const inbox = inboxOf(Records);
-        const failed = await handleBatch(engine, { messages: Records, inbox, handle, freeProcesses });
+        const failed = await handleBatch(engine, {
+          messages: Records,
+          inbox,
+          targets,
+          handle,
+          freeProcesses,
+        });
         await handlers?.flush();
         return inbox.answer(engine, failed);
       }),

@@ -61,7 +61,7 @@ export class Deployment {
 
   private async handle(channel: Channel, body: string): Promise<void> {
     if (channel === 'wake') await tick(this.engine, { heartbeat: false, restarted: false, wakes: [body] });
-    else await execute(this.engine, this.targets, body, { startedAtMs: this.engine.clock.now() });
+    else await execute(this.engine, body, { startedAtMs: this.engine.clock.now(), targets: this.targets });
   }
 }
 

@@ -252,7 +252,8 @@ export class World {
         const failures = await handleBatch(engine, {
           messages: bodies.map((body) => ({ body })),
           inbox: simulatedInbox(this, engine, channel),
-          handle: (body, invocation) => execute(engine, targets, body, invocation),
+          targets,
+          handle: (body, invocation) => execute(engine, body, invocation),
         });
         return failures.map(({ body }) => body);
       },

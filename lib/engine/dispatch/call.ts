@@ -9,7 +9,7 @@ import { isInterrupted, type Task } from '../../core/tasks/task';
 import { roundOf } from '../../core/waiting/callback';
 import { startKeyOf } from '../../core/waiting/review-wait';
 import { bestEffort, type Engine } from '../engine';
-import { type Targets, Unavailable } from '../ports';
+import { Unavailable } from '../ports';
 import { contentOf, planOf } from '../storage/blobs';
 import { read } from '../storage/item-store';
 import { taskKey } from '../storage/keys';
@@ -36,7 +36,7 @@ const NOTHING_TO_CALL: Outcome = { kind: 'succeeded', result: { json: 'null' } }
 const INTERRUPT_POLL_MS = 5000;
 
 /** Gathers all that a call needs before the claim, and again only if what it was gathered from has changed. */
-export function callPreparer(engine: Engine, targets: Targets, invocation: Invocation): Prepare {
+export function callPreparer(engine: Engine, invocation: Invocation): Prepare {
   let last: { basis: string; call: ReadyCall } | undefined;
   return async (task, run) => {
     const basis = [
@@ -47,10 +47,7 @@ export function callPreparer(engine: Engine, targets: Targets, invocation: Invoc
       attemptCount(run),
       roundOf(run),
     ].join();
-    if (last?.basis !== basis) {
-      await closeIfOutdated(engine, invocation, task, run);
-      last = { basis, call: await prepareCall(engine, targets, task, run) };
-    }
+    if (last?.basis !== basis) last = { basis, call: await prepareCall(engine, invocation, task, run) };
     return last.call;
   };
 }
@@ -59,10 +56,8 @@ export function callPreparer(engine: Engine, targets: Targets, invocation: Invoc
  * An invocation keeps the code and the targets that it began with, for up to 15 minutes. If a task was declared since,
  * and names a target that it does not know, there has been a deployment. It then makes way, and uses up no attempt.
  */
-async function closeIfOutdated(engine: Engine, invocation: Invocation, task: Task, run: Run): Promise<void> {
-  if (task.updatedAtMs <= invocation.startedAtMs) return;
-  const { target } = callSpecOf(await contentOf(engine, task), run.step);
-  if (!target || !('name' in target)) return;
+function closeIfOutdated(engine: Engine, invocation: Invocation, task: Task, target: Target): void {
+  if (task.updatedAtMs <= invocation.startedAtMs || !('name' in target)) return;
   if (engine.settings.targetNames[target.type].some(({ name }) => name === target.name)) return;
   invocation.isClosing = true;
   throw new Unavailable(
@@ -70,13 +65,14 @@ async function closeIfOutdated(engine: Engine, invocation: Invocation, task: Tas
   );
 }
 
-async function prepareCall(engine: Engine, targets: Targets, task: Task, run: Run): Promise<ReadyCall> {
+async function prepareCall(engine: Engine, invocation: Invocation, task: Task, run: Run): Promise<ReadyCall> {
   const { target, payload } = callSpecOf(await contentOf(engine, task), run.step);
   const { callbackMs, executionMs } = waitsOf(await planOf(engine, task), run.step);
   if (!target) return { start: async () => (callbackMs === undefined ? NO_TARGET : NOTHING_TO_CALL) };
+  closeIfOutdated(engine, invocation, task, target);
   const [envelope, invoke] = await Promise.all([
     buildEnvelope(engine, task, run, payload),
-    targets.prepare(target, task.user),
+    invocation.targets.prepare(target, task.user),
   ]);
   const deliveryId = `msg_${workId(task, run.seq, run.step)}${roundOf(run) === 0 ? '' : `-r${roundOf(run)}`}`;
   const startKey = startKeyOf(task, run);

@@ -1,4 +1,5 @@
 import { LIMITS } from '../../contract/limits';
+import type { Targets } from '../ports';
 
 /** A call that may take longer than this is made by executors of its own, so that it cannot crowd out punctual ones. */
 export const LONG_CALL_MS = 60_000;
@@ -12,6 +13,7 @@ const OVERHEAD_MS = 30_000;
 /** The executor invocation that is handling a message. */
 export interface Invocation {
   startedAtMs: number;
+  targets: Targets;
   /** How many its runners have under way, all together. */
   attempts?: number;
   /** It takes no more work, and its runners hand over, so that Lambda can start another in its place. */

@@ -3,7 +3,6 @@ import { callPreparer } from '../dispatch/call';
 import type { Grant } from '../dispatch/grant';
 import type { Invocation } from '../dispatch/invocation';
 import type { Engine } from '../engine';
-import type { Targets } from '../ports';
 import { unlessUnreadable } from '../storage/item-store';
 import { keyText } from '../storage/keys';
 import { resumeLater } from './lease';
@@ -28,7 +27,6 @@ export class Attempts {
 
   constructor(
     private readonly engine: Engine,
-    private readonly targets: Targets,
     private readonly invocation: Invocation,
     /** Called whenever another may be able to begin. */
     private readonly onRoom: () => void,
@@ -71,7 +69,7 @@ export class Attempts {
     const attempt = async (): Promise<void> => {
       try {
         const turn = { grant, onClaimed, onSeatFreed: onRoom };
-        const prepare = callPreparer(engine, this.targets, this.invocation);
+        const prepare = callPreparer(engine, this.invocation);
         await unlessUnreadable(attemptRun(engine, grant.view, prepare, turn));
       } catch (error) {
         engine.observer.observe({ type: 'deferred', doing: `attempting ${keyText(grant.view.key)}`, error });

@@ -6,7 +6,7 @@ import type { Run } from '../../core/runs/run';
 import { Dispatcher, type Request, type Wait } from '../dispatch/dispatcher';
 import { hasTimeFor, type Invocation, isLong } from '../dispatch/invocation';
 import { bestEffort, type Engine } from '../engine';
-import type { Key, Targets } from '../ports';
+import type { Key } from '../ports';
 import { CACHE_AGE_MS } from '../storage/item-cache';
 import { unlessUnreadable } from '../storage/item-store';
 import { lastDueMsOf, type RunnerMessage, startRunner } from '../storage/messages';
@@ -61,7 +61,6 @@ export class Runner {
 
   constructor(
     private readonly engine: Engine,
-    targets: Targets,
     private readonly name: string,
     private readonly invocation: Invocation,
     /** It is one of those that make long calls. */
@@ -69,7 +68,7 @@ export class Runner {
   ) {
     this.dispatcher = new Dispatcher(engine, name);
     this.lease = new Lease(engine, name, this.dispatcher.id);
-    this.attempts = new Attempts(engine, targets, invocation, () => this.wakeUp.abort('room'));
+    this.attempts = new Attempts(engine, invocation, () => this.wakeUp.abort('room'));
     this.load = new Load(engine, this.attempts, long ? 'long' : 'paced');
   }
 

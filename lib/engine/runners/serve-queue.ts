@@ -1,6 +1,5 @@
 import type { Invocation } from '../dispatch/invocation';
 import { type Engine, perEngine, sleepUntil } from '../engine';
-import type { Targets } from '../ports';
 import type { RunnerMessage } from '../storage/messages';
 import { Runner } from './runner';
 
@@ -12,7 +11,6 @@ const runners = perEngine(() => new Map<string, Runner>());
 /** Starts a runner for a message, or hands the message to the one that this process already has for the queue. */
 export async function serveQueue(
   engine: Engine,
-  targets: Targets,
   message: RunnerMessage,
   invocation: Invocation,
 ): Promise<void> {
@@ -20,7 +18,7 @@ export async function serveQueue(
   const id = `${message.queue}#${message.long}`;
   const running = runners(engine).get(id);
   if (running) return running.notify(message);
-  const runner = new Runner(engine, targets, message.queue, invocation, message.long);
+  const runner = new Runner(engine, message.queue, invocation, message.long);
   runners(engine).set(id, runner);
   runner.notify(message);
   await runner.serve(() => runners(engine).delete(id));

@@ -1,7 +1,7 @@
 import { LIMITS } from '../../contract/limits';
 import { hasTimeFor, type Invocation, LONG_CALL_MS } from '../dispatch/invocation';
 import { bestEffort, type Engine } from '../engine';
-import { BATCH_SIZE, type Inbox, type Received } from '../ports';
+import { BATCH_SIZE, type Inbox, type Received, type Targets } from '../ports';
 
 /** Most invocations are over by then, even those that wait out a second for their run's instant. */
 const SLOW_AFTER_MS = 1500;
@@ -18,6 +18,7 @@ export interface Batch<Message> {
   messages: Message[];
   /** The SQS queue that they came from. */
   inbox: Inbox;
+  targets: Targets;
   /** How many more runs could get a process for their handler at once, if the deployment has handlers. */
   freeProcesses?(): number;
   /** A message for which this throws comes back, and a sweep finds its item overdue besides. */
@@ -29,8 +30,8 @@ export async function handleBatch<Message extends { body: string }>(
   engine: Engine,
   batch: Batch<Message>,
 ): Promise<Message[]> {
-  const { messages, handle } = batch;
-  const invocation: Invocation = { startedAtMs: engine.clock.now() };
+  const { messages, targets, handle } = batch;
+  const invocation: Invocation = { startedAtMs: engine.clock.now(), targets };
   const inFlight = new InFlight(engine, (body) => handle(body, invocation));
   const failures = messages.map((message) =>
     inFlight.begin(message.body, (isDone) => (isDone ? [] : [message])),

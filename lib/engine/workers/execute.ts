@@ -7,7 +7,7 @@ import { type Invocation, isLong } from '../dispatch/invocation';
 import { sendNotification } from '../dispatch/notification';
 import { type Engine, sleepUntil } from '../engine';
 import { answerJobAlarm } from '../jobs/driver';
-import type { Key, Targets } from '../ports';
+import type { Key } from '../ports';
 import { serveQueue } from '../runners/serve-queue';
 import { CACHE_AGE_MS } from '../storage/item-cache';
 import { type Loaded, load, unlessUnreadable } from '../storage/item-store';
@@ -24,30 +24,20 @@ const MAX_WAIT_MS = 3000;
 const READ_AHEAD_MS = CACHE_AGE_MS - 100;
 
 /** Handles one message. */
-export async function execute(
-  engine: Engine,
-  targets: Targets,
-  body: string,
-  invocation: Invocation,
-): Promise<void> {
+export async function execute(engine: Engine, body: string, invocation: Invocation): Promise<void> {
   const message = parseExecutorMessage(engine, body);
   if (!message) throw new Error('the message is unreadable, and is left for the dead-letter queue');
   if (message.atMs - engine.clock.now() > MAX_WAIT_MS) return sendToExecutors(engine, [message]);
   switch (message.kind) {
     case 'runner':
-      return serveQueue(engine, targets, message, invocation);
+      return serveQueue(engine, message, invocation);
     case 'alarm':
       // An unreadable item has been set aside and reported, and trying again would not help.
-      return unlessUnreadable(answerAlarm(engine, targets, message, invocation));
+      return unlessUnreadable(answerAlarm(engine, message, invocation));
   }
 }
 
-async function answerAlarm(
-  engine: Engine,
-  targets: Targets,
-  message: AlarmMessage,
-  invocation: Invocation,
-): Promise<void> {
+async function answerAlarm(engine: Engine, message: AlarmMessage, invocation: Invocation): Promise<void> {
   const { key, atMs } = message;
   await sleepUntil(engine, atMs - READ_AHEAD_MS);
   const loaded = await load(engine, key);
@@ -55,17 +45,16 @@ async function answerAlarm(
   // Whoever moved or cleared the alarm has seen to what comes next.
   if (!item?.alarm || item.alarm.atMs > Math.max(atMs, engine.clock.now())) return;
   if (isHolder(item))
-    return answerRun(engine, targets, { ...loaded, item }, { ...message, atMs: item.alarm.atMs }, invocation);
+    return answerRun(engine, { ...loaded, item }, { ...message, atMs: item.alarm.atMs }, invocation);
   await sleepUntil(engine, item.alarm.atMs);
-  if (item.type === 'execution') return pollExecution(engine, targets, key);
-  if (item.type === 'notification') return sendNotification(engine, targets, key, item);
+  if (item.type === 'execution') return pollExecution(engine, invocation.targets, key);
+  if (item.type === 'notification') return sendNotification(engine, invocation.targets, key, item);
   const job = jobOf(item);
   if (job) await answerJobAlarm(engine, { key, dueAtMs: item.alarm.atMs }, job);
 }
 
 async function answerRun(
   engine: Engine,
-  targets: Targets,
   loaded: Loaded<Holder>,
   message: AlarmMessage,
   invocation: Invocation,
@@ -77,11 +66,11 @@ async function answerRun(
   const claimAtMs = run && claimableAtMs(run, context);
   if (!run || claimAtMs === undefined || claimAtMs > message.atMs) {
     await sleepUntil(engine, message.atMs);
-    return advanceOrAttempt(engine, targets, loaded.key, message, invocation);
+    return advanceOrAttempt(engine, loaded.key, message, invocation);
   }
   if (isLong(pushTimeoutMs(run, context)) && !message.long)
     return sendToExecutors(engine, [{ ...message, queue: run.queue, long: true }]);
-  const prepare = callPreparer(engine, targets, invocation);
+  const prepare = callPreparer(engine, invocation);
   await prepare(context.task, run);
   await sleepUntil(engine, claimAtMs);
   await attemptRun(engine, view, prepare);
@@ -90,7 +79,6 @@ async function answerRun(
 /** A run that could not be claimed when it was read ahead may have become claimable since. */
 async function advanceOrAttempt(
   engine: Engine,
-  targets: Targets,
   key: Key,
   message: AlarmMessage,
   invocation: Invocation,
@@ -101,5 +89,5 @@ async function advanceOrAttempt(
   // If the review has set a new alarm, that has a message of its own.
   const isDue =
     commit && run && !commit.message && (claimableAtMs(run, commit.context) ?? Infinity) <= message.atMs;
-  if (isDue) await answerRun(engine, targets, commit, message, invocation);
+  if (isDue) await answerRun(engine, commit, message, invocation);
 }

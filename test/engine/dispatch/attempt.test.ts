@@ -191,7 +191,7 @@ describe('the last check before a call', () => {
     const attempt = attemptRun(
       s.engine,
       view,
-      callPreparer(s.engine, s.targets, { startedAtMs: s.world.nowMs }),
+      callPreparer(s.engine, { startedAtMs: s.world.nowMs, targets: s.targets }),
     );
     await s.runTo(1);
     await request(s);

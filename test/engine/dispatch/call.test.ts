@@ -66,7 +66,7 @@ describe('what a call needs', () => {
     await s.put('t');
     const { item: task } = await s.view('t');
     const { run } = task;
-    const prepare = callPreparer(s.engine, s.targets, { startedAtMs: s.world.nowMs });
+    const prepare = callPreparer(s.engine, { startedAtMs: s.world.nowMs, targets: s.targets });
     const isKept = async (taskChange: object, runChange: object) =>
       (await prepare(task, run)) === (await prepare({ ...task, ...taskChange }, { ...run, ...runChange }));
     expect(await isKept({ epoch: 9 }, { priority: 'high' })).toBe(true);
@@ -81,7 +81,10 @@ describe('what a call needs', () => {
     await s.queue('q', { delivery: 'pull' });
     await s.put('t', { queue: 'q', target: undefined });
     const { item: task } = await s.view('t');
-    const call = await callPreparer(s.engine, s.targets, { startedAtMs: s.world.nowMs })(task, task.run);
+    const call = await callPreparer(s.engine, { startedAtMs: s.world.nowMs, targets: s.targets })(
+      task,
+      task.run,
+    );
     expect(await call.start(SECOND)).toEqual({
       kind: 'failed',
       error: { message: 'the task has no target, and its queue is no longer a pull queue' },
@@ -100,8 +103,8 @@ describe('a named target', () => {
       ...s.engine,
       settings: { ...s.engine.settings, targetNames: { ecs: [{ name: known }] } },
     };
-    const invocation = { startedAtMs: task.updatedAtMs - declaredAfterMs };
-    return { invocation, call: callPreparer(engine, s.targets, invocation)(task, task.run) };
+    const invocation = { startedAtMs: task.updatedAtMs - declaredAfterMs, targets: s.targets };
+    return { invocation, call: callPreparer(engine, invocation)(task, task.run) };
   }
 
   it('that was deployed after the invocation began closes it, and is left to another', async () => {

@@ -34,10 +34,10 @@ export function executor(settings = {}) {
       attemptRun(
         engine,
         await view(name),
-        callPreparer(engine, targets, { startedAtMs: engine.clock.now() }),
+        callPreparer(engine, { startedAtMs: engine.clock.now(), targets }),
       ),
     attemptTurn: (given, listeners = {}) =>
-      attemptRun(engine, given.view, callPreparer(engine, targets, { startedAtMs: engine.clock.now() }), {
+      attemptRun(engine, given.view, callPreparer(engine, { startedAtMs: engine.clock.now(), targets }), {
         grant: given,
         onClaimed() {},
         onSeatFreed() {},

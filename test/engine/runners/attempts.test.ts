@@ -15,8 +15,7 @@ async function attempting(count: number, othersUnderWay = 0) {
   const onRoom = vi.fn();
   const attempts = new Attempts(
     engine,
-    targets,
-    { startedAtMs: world.nowMs, attempts: othersUnderWay },
+    { startedAtMs: world.nowMs, targets, attempts: othersUnderWay },
     onRoom,
   );
   const begin = async (wanted: number) => {

@@ -20,9 +20,8 @@ export async function alone(
   const send = (message = {}, startedAtMs = world.nowMs) =>
     serveQueue(
       engine,
-      targets,
       { kind: 'runner', queue: 'q', atMs: world.nowMs, ...message },
-      { startedAtMs },
+      { startedAtMs, targets },
     );
   return {
     ...rig,

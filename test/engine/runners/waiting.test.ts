@@ -90,9 +90,9 @@ it.each([{ isClosing: true }, { attempts: 500 }])(
   'starts nothing in an invocation with %j, which then takes no more work, and hands over',
   async (state) => {
     const s = await alone({ concurrency: 1 }, 1);
-    const invocation = { startedAtMs: s.startMs, ...state };
+    const invocation = { startedAtMs: s.startMs, targets: s.targets, ...state };
     const message = { kind: 'runner', queue: 'q', atMs: s.startMs };
-    await s.world.until(serveQueue(s.engine, s.targets, message, invocation));
+    await s.world.until(serveQueue(s.engine, message, invocation));
     expect([s.starts(), s.successors(), invocation.isClosing]).toMatchObject([[], [{ more: true }], true]);
   },
 );

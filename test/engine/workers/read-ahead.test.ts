@@ -16,8 +16,9 @@ async function unreviewed(settings: object) {
   await rig.put('t', { queue: 'q', schedule: { after: '10s' } });
   const { engine, targets } = new Instance(world, 'executor', 0);
   const answerAlarm = (atMs: number) =>
-    execute(engine, targets, JSON.stringify({ v: 1, ...TASK, atMs: startMs + atMs }), {
+    execute(engine, JSON.stringify({ v: 1, ...TASK, atMs: startMs + atMs }), {
       startedAtMs: world.nowMs,
+      targets,
     });
   return { ...rig, answerAlarm };
 }
