@@ -180,8 +180,11 @@ export class Families {
     const family = this.familyNamed(after.name);
     const { run } = after;
     const earlier = before && 'run' in before ? (before.run as Run) : undefined;
-    // A step that a retry keeps is a copy, which was checked as it ended.
-    if (!family || !run?.children || (run.end && (earlier ?? run).end && run.seq > family.round)) return;
+    if (!family || !run?.children) return;
+    // A step that a retry keeps is a copy, which was checked as it ended. A retry that is cancelled before it is stored
+    // has also ended from the start, but is a round like any other.
+    const isCopy = run.step !== undefined && run.end?.state !== 'cancelled' && (earlier ?? run).end;
+    if (isCopy && run.seq > family.round) return;
     family.round = Math.max(family.round, run.seq);
     const hasSucceeded = run.end?.state === 'succeeded';
     this.require(
