@@ -12,6 +12,8 @@ export interface Break {
   file: string;
   /** Text in the file, and what takes its place wherever it stands. */
   edit: [string, string];
+  /** Where the search begins, for a race that only one seed in thousands meets. */
+  firstSeed?: number;
 }
 
 /** Faults that `npm run sim:breaks` puts into the engine, one at a time, to show that the simulator notices them. */
@@ -54,6 +56,13 @@ export const BREAKS: Break[] = [
     what: 'a permit never goes stale',
     file: 'core/queues/limiter.ts',
     edit: ['nowMs > permit.atMs + PERMIT_LIFE_MS', 'false'],
+  },
+  {
+    guarantee: 4,
+    what: 'a permit is taken back twice, after a lost reply',
+    file: 'core/queues/rate-state.ts',
+    edit: ['unused?.block === blocks?.at(-1)?.id', 'true'],
+    firstSeed: 56331,
   },
   {
     guarantee: 4,

@@ -34,7 +34,8 @@ async function brokenSimulator({ file, edit }: Break, outfile: string) {
 /** The first seed on which the broken guarantee itself is reported, since a crash would prove less. */
 async function firstCatch(one: Break, outfile: string) {
   const simulate = await brokenSimulator(one, outfile);
-  for (let seed = 1; seed <= MAX_SEEDS; seed++) {
+  const { firstSeed = 1 } = one;
+  for (let seed = firstSeed; seed < firstSeed + MAX_SEEDS; seed++) {
     const { problems } = await simulate(seed).catch(() => ({ problems: [] }));
     if (problems.some((problem) => (problem as Violation).guarantee === one.guarantee)) return seed;
   }

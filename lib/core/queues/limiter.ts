@@ -13,6 +13,8 @@ export interface Permit {
   fromMs: number;
   /** Later than `fromMs` if the limit was idle. Starting before it is safe, since the next permit counts from it. */
   atMs: number;
+  /** The id of the block that it comes from, if it is a queue's. */
+  block?: string;
 }
 
 export interface Rate {
@@ -44,7 +46,10 @@ export function isStale(permit: Permit, nowMs: number): boolean {
   return nowMs > permit.atMs + PERMIT_LIFE_MS;
 }
 
-/** Takes back a permit that went unused, if none has been granted since, so that a slow queue loses no turn. */
+/**
+ * Takes back a permit that went unused, if none has been granted since, so that a slow queue loses no turn. Its instant may
+ * then be granted again, so a caller whose write may be repeated must check that the last permit is still this one.
+ */
 export function withoutUnused(
   lastPermitMs: number | undefined,
   rate: Rate,

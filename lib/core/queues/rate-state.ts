@@ -62,10 +62,19 @@ export function reservePermits(
   const blocks = (state.blocks ?? []).filter(isUsable);
   // An earlier try of this write has landed, although its reply was lost.
   if (blocks.some((block) => block.id === id)) return undefined;
-  const first = nextPermit(withoutUnused(state.lastPermitMs, rate, unused), rate, readyByMs);
+  const first = nextPermit(lastPermitWithout(state, rate, unused), rate, readyByMs);
   if (first.fromMs > beginByMs) return undefined;
   const block: PermitBlock = { id, first, count, spacingMs: spacingMs(rate), owners };
   return { ...state, lastPermitMs: lastOf(block).atMs, blocks: [...blocks, block] };
+}
+
+/** The instant of the last permit, once `unused` is taken back. Only one from the latest block can be the last. */
+export function lastPermitWithout(
+  { lastPermitMs, blocks }: Pick<RateState, 'lastPermitMs' | 'blocks'>,
+  rate: Rate,
+  unused: Permit | undefined,
+): number | undefined {
+  return unused?.block === blocks?.at(-1)?.id ? withoutUnused(lastPermitMs, rate, unused) : lastPermitMs;
 }
 
 const lastOf = (block: PermitBlock): Permit => laterPermit(block.first, block.count - 1, block.spacingMs);
@@ -74,7 +83,7 @@ export function permitsOf(block: PermitBlock, owner: string): Permit[] {
   const permits: Permit[] = [];
   const { owners } = block;
   for (let index = owners.indexOf(owner); index >= 0 && index < block.count; index += owners.length) {
-    permits.push(laterPermit(block.first, index, block.spacingMs));
+    permits.push({ ...laterPermit(block.first, index, block.spacingMs), block: block.id });
   }
   return permits;
 }

@@ -63,8 +63,10 @@ export class GroupGrant {
     const leave = (stored: Group, queue: Queue, nowMs: number): Group => {
       const left = leaveGroup(stored, queue, holder, call?.outcome, nowMs);
       if (call) return left;
+      // Without the seat, an earlier try of this write has landed, and the permit's instant may be another run's by now.
+      const unused = stored.seats.some((seat) => seat.holder === holder) ? permit : undefined;
+      const lastPermitMs = withoutUnused(left.lastPermitMs, limitsOf(left, queue), unused);
       // The run is probably still in the backlog, although the turn recorded it as taken.
-      const lastPermitMs = withoutUnused(left.lastPermitMs, limitsOf(left, queue), permit);
       return wakeGroup({ ...left, lastPermitMs }, nowMs);
     };
     const group = await bestEffort(engine, "freeing a group's seat", () =>

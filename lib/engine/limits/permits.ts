@@ -1,6 +1,6 @@
-import { isStale, nextPermitMs, type Permit, spacingMs, withoutUnused } from '../../core/queues/limiter';
+import { isStale, nextPermitMs, type Permit, spacingMs } from '../../core/queues/limiter';
 import type { Queue } from '../../core/queues/queue';
-import { permitsOf, type RateState, reservePermits } from '../../core/queues/rate-state';
+import { lastPermitWithout, permitsOf, type RateState, reservePermits } from '../../core/queues/rate-state';
 import { bestEffort, type Engine } from '../engine';
 import { readRateState, updateRateState } from './rate-state';
 
@@ -31,7 +31,7 @@ export class PermitPool {
   private unused?: Permit;
   private filling?: Promise<void>;
   private spacing = 0;
-  private lastPermitMs?: number;
+  private state: Partial<RateState> = {};
 
   constructor(
     private readonly engine: Engine,
@@ -89,12 +89,12 @@ export class PermitPool {
     if (!unused) return;
     await updateRateState(this.engine, queue.name, (state) => ({
       ...state,
-      lastPermitMs: withoutUnused(state.lastPermitMs, queue.rules, unused),
+      lastPermitMs: lastPermitWithout(state, queue.rules, unused),
     }));
   }
 
   private nextFreeMs({ rules }: Queue): number {
-    return nextPermitMs(withoutUnused(this.lastPermitMs, rules, this.unused), rules);
+    return nextPermitMs(lastPermitWithout(this.state, rules, this.unused), rules);
   }
 
   private reservesBlocks({ sharers }: PermitDemand): boolean {
@@ -113,21 +113,21 @@ export class PermitPool {
     if (permit.atMs > (this.unused?.atMs ?? 0)) this.unused = permit;
   }
 
-  private adopt({ rules }: Queue, { blocks = [], lastPermitMs }: RateState): void {
+  private adopt({ rules }: Queue, state: RateState): void {
     if (this.spacing !== spacingMs(rules)) {
       this.permits = [];
       // Taking a permit back counts one spacing from it, which must be the one that it was reserved under.
       this.unused = undefined;
     }
     this.spacing = spacingMs(rules);
-    const fresh = blocks.filter(
+    const fresh = (state.blocks ?? []).filter(
       ({ id, owners }) => owners.includes(this.owner) && !this.adopted.includes(id),
     );
     // An older reading may come in after a newer one, so a block is remembered for longer than it is stored.
     this.adopted = [...this.adopted, ...fresh.map(({ id }) => id)].slice(-200);
     for (const block of fresh.filter((block) => block.spacingMs === this.spacing))
       this.permits.push(...permitsOf(block, this.owner));
-    this.lastPermitMs = lastPermitMs;
+    this.state = state;
   }
 
   private fill(queue: Queue, demand: PermitDemand, aheadMs: number): Promise<void> {

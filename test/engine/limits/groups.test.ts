@@ -176,6 +176,14 @@ describe("a run's seat and permit in its group", () => {
     expect([seatEnds(), written.length]).toEqual([[5000], 1]);
   });
 
+  it("given back again, as after a lost reply, do not take back another run's permit for the same instant", async () => {
+    const { grant, group, set, startMs } = await holding();
+    await grant.release();
+    await set({ lastPermitMs: startMs });
+    await grant.release();
+    expect(group().lastPermitMs).toBe(startMs);
+  });
+
   it('are left to lapse if they cannot be given back', async () => {
     const { world, grant, written, events } = await holding();
     world.mishap = () => ({ throttle: true });

@@ -110,6 +110,29 @@ describe('permits', () => {
     },
   );
 
+  it.each(['given back', 'renewed'])(
+    "that are %s a second time do not take back a rival's for the same instant",
+    async (how) => {
+      const { queue, pool, rival, available, runTo, last } = pacing(1);
+      await available(pool);
+      pool.take();
+      await runTo(1000);
+      await available(pool);
+      const permit = pool.take();
+      const giveBack = () => {
+        pool.putBack(permit);
+        return pool.refund(queue);
+      };
+      await giveBack();
+      await available(rival);
+      expect(rival.take().atMs).toBe(permit.atMs);
+      // This is what the store sees when the reply to the first was lost.
+      if (how === 'given back') await giveBack();
+      else expect(await pool.renew(queue, permit, { count: 1, leadMs: 50 }, 500)).toBeUndefined();
+      expect(last()).toBe(1000);
+    },
+  );
+
   it('that went stale under a faster rate do not shorten the wait under a slower one', async () => {
     const { queue, pool, available, runTo, startMs } = pacing(1);
     await available(pool);
