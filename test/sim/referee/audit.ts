@@ -83,6 +83,9 @@ export function unfinished(world: World) {
   return world.store.rows().flatMap((row) => {
     const item = itemIn(row);
     if (item?.type === 'execution' || (item?.type === 'bulk' && !item.finishedAtMs)) return [row];
+    // A cancelled parent ends at once, and its children's count may still be waiting for a sweep.
+    if (item?.type === 'family')
+      return item.countedThrough < item.round && item.atMs <= world.nowMs ? [row] : [];
     if (item?.type !== 'task' && item?.type !== 'run') return [];
     // A child is kept as long as its parent's run, and has no expiry of its own.
     if (item.type === 'task' && item.parent && item.endedAtMs && !item.alarm) return [];
