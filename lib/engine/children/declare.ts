@@ -41,9 +41,15 @@ export async function declareChildren(
   const parent = await findParent(engine, user, ref);
   if (!dryRun && !parent.run.children) await foundFamily(engine, parent);
   const known = parent.run.children?.counts.total ?? 0;
+  // Entries are declared side by side, so each takes its place in the family before it is written.
+  const placed = new Set<string>();
+  const takePlace = (name: string): boolean => {
+    if (known + placed.size < MAX_CHILDREN) placed.add(name);
+    return placed.has(name);
+  };
   let created = 0;
   const declare: Declare = async (_engine, declaration) => {
-    const declared = await declareChild(engine, parent, declaration, known + created >= MAX_CHILDREN);
+    const declared = await declareChild(engine, parent, declaration, takePlace);
     if (declared.commit) created++;
     return declared;
   };
@@ -122,7 +128,7 @@ async function declareChild(
   engine: Engine,
   parent: OpenParent,
   declaration: BatchEntry['declaration'],
-  isFull: boolean,
+  takePlace: (name: string) => boolean,
 ): ReturnType<Declare> {
   const { task: owner, run, family } = parent;
   try {
@@ -136,7 +142,7 @@ async function declareChild(
             `task "${stored.name}" exists, and is not a child of this run; give children names of their own, such as with the date`,
           );
         }
-        if (isFull)
+        if (!takePlace(declaration.name))
           throw new Refusal('conflict', `the parent has ${MAX_CHILDREN} children, the most allowed`);
       },
       async complete(task) {

@@ -10,7 +10,7 @@ it('a child whose name is taken is refused with the remedy', async () => {
   );
 });
 
-it('a batch that fills its family has its last entries refused', async () => {
+it('a batch that fills its family has all its other entries refused', async () => {
   const s = await familyByHand([later('a')]);
   const row = s.world.store.rows().find(({ key }) => key.sk === 'T#parent');
   s.world.store.write(row.key, {
@@ -18,5 +18,5 @@ it('a batch that fills its family has its last entries refused', async () => {
     data: row.data.replace('"total":1', `"total":${MAX_CHILDREN - 1}`),
   });
   const results = await s.spawn(Array.from({ length: 60 }, (_, index) => later(`c-${index}`)));
-  expect([results[0], results.at(-1)]).toEqual(['created', 409]);
+  expect(results.filter((result) => result !== 409)).toEqual(['created']);
 });
