@@ -128,6 +128,15 @@ it.each([
   expect([(await s.read(2)).names, s.entryRows().length]).toEqual(['t1', 1]);
 });
 
+it('lists the run of a damaged entry again once its task is paused and resumed', async () => {
+  const s = await backlog(ORDERED, plain(2));
+  damage(s, /^E#/);
+  await s.read(2);
+  await s.post('t0', 'pause');
+  await s.post('t0', 'resume');
+  expect((await s.read(2)).names).toBe('t0 t1');
+});
+
 it('leaves an entry that newer code wrote as it is', async () => {
   const s = await backlog({}, plain(1));
   const newer = { ...s.entryRows()[0], format: 99 };
