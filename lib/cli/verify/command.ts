@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { constants } from 'node:os';
 import { pause } from '../../client/backoff';
 import { EscapementClient } from '../../client/client';
@@ -81,6 +82,8 @@ function unreachable(error: unknown): Result {
 /** Further signals change nothing, so that an impatient second Ctrl-C leaves nothing behind. */
 function stopSignal(): AbortSignal {
   const stop = new AbortController();
+  // The checks all wait on it at once, and Node would take more than ten listeners for a leak.
+  setMaxListeners(0, stop.signal);
   for (const name of STOP_SIGNALS) {
     process.on(name, () => {
       if (stop.signal.aborted) return;

@@ -17,12 +17,13 @@ async function expectNothingLeft() {
 }
 
 test('local mode passes', async () => {
-  const { code, stdout } = await runCli(['verify', '--url', local.url, '--tolerance', '2m']);
+  const { code, stdout, stderr } = await runCli(['verify', '--url', local.url, '--tolerance', '2m']);
   expect(stdout.split('\n').filter((line) => !/^\S+ +ok /.test(line))).toEqual([
     'concurrency  unchecked  needs --stack',
     '',
   ]);
   expect(stdout).toMatch(/^tick +ok +due in 9s, started \d+ ms late$/m);
+  expect(stderr).toMatch(/^escapement: this takes 9s,.*\n$/);
   expect(code).toBe(0);
   await expectNothingLeft();
 }, 180_000);
